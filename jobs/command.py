@@ -11,6 +11,10 @@ from typing import Any
 
 from schemas.errors import UserError
 
+# Under s3fs, gcsfs and adlfs. They report missing credentials, or a store that does not answer,
+# with errors that are no OSError.
+_STORE_CLIENTS = ("botocore.", "google.auth.", "gcsfs.", "azure.core.")
+
 
 def new_parser(command: str, description: str | None) -> argparse.ArgumentParser:
     """A parser that takes no abbreviations, so that a misspelt flag is an error."""
@@ -41,3 +45,7 @@ def run_command(main: Callable[[], None]) -> None:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception as error:
+        if not type(error).__module__.startswith(_STORE_CLIENTS):
+            raise
+        sys.exit(f"error: The cloud store cannot be used: {error}")

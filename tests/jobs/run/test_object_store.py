@@ -1,5 +1,9 @@
 """Input, output and bundle on an S3 server on loopback."""
 
+import os
+import subprocess
+import sys
+
 import fsspec
 import pytest
 
@@ -43,10 +47,30 @@ def test_first_nightly_and_overwriting_runs(s3, tiny_bundle, tmp_path, small_sha
         assert not [key for key in s3.find("hospital/out") if key.endswith(("spill", "staged"))]
 
 
-def test_a_misspelt_bucket_is_not_created(s3):
+def test_a_misspelt_bucket_is_not_created(s3, tiny_bundle):
     with pytest.raises(OSError), open_target("s3://hospitl/a/b.csv", overwrite=True) as stream:
         stream.write(b"fever")
+    with pytest.raises((OSError, UserError)):
+        pack_bundle(tiny_bundle, "s3://hospitl/a/bundle.zip")
     assert not s3.exists("hospitl")
+
+
+@pytest.mark.parametrize("flag", ["--input", "--output", "--bundle"])
+def test_missing_credentials_are_named_without_a_traceback(s3, tiny_bundle, tmp_path, flag):
+    notes = write_notes(tmp_path / "a.csv", invent_records(2))
+    paths = {"--input": notes, "--output": tmp_path / "out", "--bundle": tiny_bundle}
+    flags = [f"{name}={path}" for name, path in (paths | {flag: "s3://hospital/x"}).items()]
+    environment = {
+        "HOME": str(tmp_path),
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "BIONESTEDNER_CACHE": os.environ["BIONESTEDNER_CACHE"],
+        "FSSPEC_S3_ENDPOINT_URL": s3.endpoint_url,
+    }
+    command = [sys.executable, "-m", "jobs.extract", *flags]
+    job = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert job.returncode == 1
+    assert "credentials" in job.stderr
+    assert "Traceback" not in job.stderr
 
 
 @pytest.fixture
