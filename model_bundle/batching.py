@@ -34,7 +34,7 @@ def shuffled_batches(sizes: Ints, max_pieces: int, random: np.random.Generator) 
 
 
 def pad_rows(values: Ints, starts: Ints, lengths: Ints, fill: int = 0) -> Ints:
-    """Ranges of `values` as the rows of a matrix."""
-    matrix = np.full((len(starts), int(lengths.max())), fill, np.int64)
+    """Ranges along the first axis of `values`, as rows of one length."""
+    matrix = np.full((len(starts), int(lengths.max()), *values.shape[1:]), fill, np.int64)
     matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = values[join_ranges(starts, lengths)]
     return matrix

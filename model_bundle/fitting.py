@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 # Writing checkpoints may take one part in this many of the time.
 CHECKPOINT_RATIO = 50
 MIN_EPOCHS, MAX_EPOCHS = 3, 100
+# Weights barely move in a step, so their mean takes one step in this many.
+AVERAGING_STRIDE = 10
 
 
 @dataclass
@@ -36,6 +38,14 @@ class Progress:
     seconds: float = 0.0
     dev_scores: list[float] = field(default_factory=list)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    mean_weights: dict[str, Tensor] = field(default_factory=dict)
+    n_averaged: int = 0
+
+    def add_to_mean(self, network: nn.Module) -> None:
+        self.n_averaged += 1
+        for name, now in _trained(network).items():
+            mean = self.mean_weights.get(name, now).to(now.device)
+            self.mean_weights[name] = mean.lerp(now, 1 / self.n_averaged)
 
     @property
     def epochs_without_gain(self) -> int:
@@ -81,12 +91,14 @@ def fit_network(
     network = learner.network.to(device)
     if device == "cpu":
         tune_for_cpu(network)
-    epochs = plan_epochs(learner.sizes, sentence_shares[learner.sentences], schedule, seed)
+    shares = sentence_shares[learner.sentences] * learner.parts
+    epochs = plan_epochs(learner.sizes, shares, schedule, seed)
     n_steps = sum(map(len, epochs))
     optimizer = torch.optim.AdamW(
         learner.parameter_groups(), weight_decay=schedule.weight_decay, fused=True
     )
     top_rates = [group["lr"] for group in optimizer.param_groups]
+    averaged_steps = range(n_steps, int(n_steps * (1 - schedule.averaged_share)), -AVERAGING_STRIDE)
     saver = _Saver(checkpoint, network, optimizer)
     progress = saver.restore()
 
@@ -112,6 +124,8 @@ def fit_network(
                     loss = learner.loss(batch)
                 _descend(loss, optimizer)
                 progress.step += 1
+                if progress.step in averaged_steps:
+                    progress.add_to_mean(network)
                 progress.seconds += time.perf_counter() - started
                 bar.set_postfix_str(f"epoch {epoch + 1}, loss {loss.item():.3f}", refresh=False)
                 bar.update()
@@ -124,7 +138,7 @@ def fit_network(
             bar.clear()
             log.info("Epoch %d of %d: dev %.4f", epoch + 1, len(epochs), progress.dev_scores[-1])
     saver.save(progress)
-    network.eval().load_state_dict(progress.best_weights, strict=False)
+    network.eval().load_state_dict(progress.best_weights or progress.mean_weights, strict=False)
     return progress
 
 

@@ -12,7 +12,7 @@ from schemas.errors import UserError
 from schemas.notes import Language
 from schemas.recipes.recipe import LabelRecipe, MergeRule
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Merge(msgspec.Struct, frozen=True):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from model_bundle.runtime.session import Runtime
-from schemas.arrays import Ints
+from schemas.arrays import Floats, Ints
 from schemas.found import Found
 from schemas.recipes.neural_crf import BertCrfRecipe, StackedRecipe
 from schemas.recipes.recipe import NetworkRecipe
@@ -44,6 +44,8 @@ class Trainable(Protocol):
     """The number of pieces in each example."""
     sentences: Ints
     """The sentence that each example comes from."""
+    parts: Floats | float
+    """Below 1 where altered copies of an example take turns with it."""
 
     def parameter_groups(self) -> list[dict[str, Any]]: ...
 

@@ -15,7 +15,7 @@ from schemas.sentences import Mention, Mentions, Sentences
 
 
 class Batch(NamedTuple):
-    """Padded rows. The first three have a column per piece, the next three one per word."""
+    """Padded rows. The first three have a column per piece, the next four one per word."""
 
     piece_ids: Ints
     segment_ids: Ints
@@ -23,6 +23,7 @@ class Batch(NamedTuple):
     first_pieces: Ints
     last_pieces: Ints
     shapes: Ints
+    spellings: Ints
     n_words: Ints
 
     @property
@@ -77,6 +78,7 @@ class Passes:
             np.maximum(pad_rows(offsets, starts, n_words) + to_row, 0),
             np.maximum(pad_rows(offsets, starts + 1, n_words) - 1 + to_row, 0),
             pad_rows(self.pieces.shapes, starts, n_words),
+            pad_rows(self.pieces.spellings, starts, n_words),
             n_words,
         )
 

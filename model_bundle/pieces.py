@@ -1,6 +1,6 @@
 """Words to an encoder's pieces, tokenising each distinct word once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Tokenizer
 
+from model_bundle.spellings import Speller
 from schemas.arrays import Ints, join_ranges, offsets_of
 from schemas.sentences import MAX_CACHED_WORDS, Sentences
 
@@ -18,8 +19,8 @@ N_SHAPES = 12
 
 Word = tuple[str, int]
 """With whether it is glued."""
-Form = tuple[tuple[int, ...], int]
-"""A word's pieces and shape."""
+Form = tuple[tuple[int, ...], int, bytes]
+"""A word's pieces, shape and spellings."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Pieces:
     """The position of each word's first piece, followed by the number of pieces."""
     shapes: Ints
     """Per word, its letter case and whether it is glued, which pieces may not show."""
+    spellings: Ints
+    """A row per word, with no columns for a network that reads none."""
 
 
 class Frame(NamedTuple):
@@ -43,11 +46,14 @@ class Frame(NamedTuple):
 class PieceCutter:
     """Any fast tokenizer, applied word by word so that every word has its own pieces."""
 
-    def __init__(self, tokenizer: Tokenizer, lower_case_from: int | None) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, lower_case_from: int | None, spellings: Sequence[str] = ()
+    ) -> None:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         self.tokenizer = tokenizer
         self._lower_case_from = lower_case_from
+        self._speller = Speller(spellings)
         self._space = tokenizer.token_to_id("▁")
         self._blank = tuple(tokenizer.encode("?", add_special_tokens=False).ids[-1:])
         self._known: dict[Word, Form] = {}
@@ -62,11 +68,16 @@ class PieceCutter:
         known.update(self._cut_words([word for word in words if word not in known]))
         forms = [known[word] for word in words]
         form_of_word = (np.cumsum(used) - 1)[codes]
-        n_pieces = np.array([len(ids) for ids, _ in forms], np.int64)
-        form_pieces = np.fromiter(chain.from_iterable(ids for ids, _ in forms), np.int32)
+        n_pieces = np.array([len(ids) for ids, _, _ in forms], np.int64)
+        form_pieces = np.fromiter(chain.from_iterable(ids for ids, _, _ in forms), np.int32)
         positions = join_ranges(offsets_of(n_pieces)[form_of_word], n_pieces[form_of_word])
-        shapes = np.array([shape for _, shape in forms], np.int8)[form_of_word]
-        return Pieces(form_pieces[positions], offsets_of(n_pieces[form_of_word]), shapes)
+        spellings = np.frombuffer(b"".join(numbers for _, _, numbers in forms), np.uint16)
+        return Pieces(
+            form_pieces[positions],
+            offsets_of(n_pieces[form_of_word]),
+            np.array([shape for _, shape, _ in forms], np.int8)[form_of_word],
+            spellings.reshape(len(forms), self._speller.width)[form_of_word],
+        )
 
     def frame(self, question: str | None = None) -> Frame:
         """The special pieces come from the tokenizer's own template, whatever its family."""
@@ -85,7 +96,8 @@ class PieceCutter:
             # SentencePiece puts a space before every text, also where the note has none.
             if glued and ids[:1] == (self._space,):
                 ids = ids[1:]
-            yield (word, glued), (ids[:MAX_WORD_PIECES] or self._blank, _case(word) * 2 + glued)
+            ids = ids[:MAX_WORD_PIECES] or self._blank
+            yield (word, glued), (ids, _case(word) * 2 + glued, self._speller.number(word))
 
     def _spell(self, word: str, glued: int) -> str:
         if self._lower_case_from and len(word) >= self._lower_case_from and word.isupper():

@@ -41,6 +41,7 @@ name = "tiny"
 window_pieces = 48
 dropout = 0.0
 masked_share = 0.0
+swapped_share = 0.0
 smoothing = 0.0
 head_learning_rate = 0.004
 train_embeddings = true

@@ -79,14 +79,17 @@ def tune_merge(trial: Trial, crf_threshold: float, rule: MergeRule | None) -> Me
     """Without a `rule`, the best on dev. The network alone wins a tie."""
     alone = (Merge(network_threshold=threshold) for threshold in THRESHOLDS)
     merge = max(alone, key=trial.f1)
-    # With calibrated scores, F1 peaks at a threshold of half its own value. A search would only
-    # follow the noise of dev.
+    # With calibrated scores, F1 peaks at a threshold of half its own value.
     merge = replace(
         merge,
         crf_threshold=crf_threshold,
         weights=_calibrate(trial),
         weighted_threshold=max(0.2, trial.f1(merge) / 2),
     )
+    if trial.f1(replace(merge, rule="weighted")) < trial.f1(merge):
+        # The network's threshold has followed the noise of dev, so this one may too.
+        rivals = (replace(merge, rule="weighted", weighted_threshold=t) for t in THRESHOLDS)
+        merge = max(rivals, key=trial.f1)
     rules = [rule] if rule else ["qa-only", "weighted", "union"]
     return max((replace(merge, rule=each) for each in rules), key=trial.f1)
 

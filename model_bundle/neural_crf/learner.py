@@ -8,7 +8,7 @@ from model_bundle.crf.layers import peel_layers
 from model_bundle.neural_crf.layer import crf_loss
 from model_bundle.neural_crf.tagger import Prepared, Reader, tag_sentences
 from model_bundle.runtime.torch_session import TorchSession, to_tensors
-from schemas.arrays import Ints
+from schemas.arrays import Floats, Ints
 from schemas.found import Found
 from schemas.sentences import LabelledSentences, Sentences
 
@@ -23,6 +23,7 @@ class NeuralCrfLearner:
         self._passes = passes = reader.cut(train.sentences)
         self.sizes = reader.sizes(passes)
         self.sentences = passes.windows.sentences
+        self.parts: Floats | float = 1.0
 
         numbers = {label: n for n, label in enumerate(reader.labels)}
         starts, ends = passes.windows.start_words, passes.windows.end_words

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from model_bundle.fitting import fit_network, mixed_precision
 from model_bundle.hardware import choose_device, require_device
 from model_bundle.pretraining.text import StagedNotes, Text
-from schemas.arrays import Ints
+from schemas.arrays import Floats, Ints
 from schemas.recipes.recipe import Schedule
 from schemas.sentences import Sentences
 
@@ -48,6 +48,7 @@ class _Passages:
         self.network = objective.network
         self.sizes: Ints = np.full(len(text) // self._n_words, self._n_words)
         self.sentences: Ints = np.zeros(len(self.sizes), np.int8)
+        self.parts: Floats | float = 1.0
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return self._objective.parameter_groups()

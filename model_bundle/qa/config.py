@@ -20,6 +20,8 @@ class QaConfig(msgspec.Struct, frozen=True):
     discontinuous: bool
     """Whether training had entities with gaps. If not, `spans` spends nothing on them."""
     scheme: Scheme
+    spellings: tuple[str, ...] = ()
+    """Those that the network has a vector for."""
 
     @property
     def per_query(self) -> bool:

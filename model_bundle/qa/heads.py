@@ -8,6 +8,11 @@ from model_bundle.pieces import N_SHAPES
 
 WORD_WIDTH = 256
 PAIR_WIDTH = 128
+SPELLING_WIDTH = 64
+# Often enough that the network cannot do without the encoder.
+SPELLING_DROPOUT = 0.4
+# The vectors start at zero. This lets them catch up in a short training.
+SPELLING_GAIN = 3.0
 
 
 class Answerer(nn.Module):
@@ -35,10 +40,26 @@ class Answerer(nn.Module):
             return nn.functional.linear(states.float(), weights[:, :-1], weights[:, -1])
 
 
-class WordReader(nn.Module):
-    """From the states of each word's outer pieces to word states, through a BiLSTM."""
+class SpellingReader(nn.Module):
+    """A vector per word, from the vectors of its spellings."""
 
-    def __init__(self, encoder_width: int, dropout: float) -> None:
+    def __init__(self, n_spellings: int) -> None:
+        super().__init__()
+        self.vectors = nn.Embedding(n_spellings + 1, SPELLING_WIDTH, padding_idx=0)
+        nn.init.zeros_(self.vectors.weight)
+        self.widen = nn.Linear(SPELLING_WIDTH, WORD_WIDTH, bias=False)
+        self.dropout = nn.Dropout(SPELLING_DROPOUT)
+
+    def forward(self, spellings: Tensor) -> Tensor:
+        n_known = (spellings > 0).float().sum(dim=-1, keepdim=True).clamp_min(1)
+        scales = self.dropout(SPELLING_GAIN / n_known.sqrt())
+        return self.widen(self.vectors(spellings).sum(dim=2) * scales)
+
+
+class WordReader(nn.Module):
+    """From each word's outer pieces, shape and spellings to word states, through a BiLSTM."""
+
+    def __init__(self, encoder_width: int, n_spellings: int, dropout: float) -> None:
         super().__init__()
         self.narrow = nn.Linear(2 * encoder_width, WORD_WIDTH)
         self.shapes = nn.Embedding(N_SHAPES, WORD_WIDTH)
@@ -47,9 +68,13 @@ class WordReader(nn.Module):
         self.rightward = nn.LSTM(WORD_WIDTH, WORD_WIDTH // 2, batch_first=True)
         self.leftward = nn.LSTM(WORD_WIDTH, WORD_WIDTH // 2, batch_first=True)
         self.dropout = nn.Dropout(dropout)
+        self.spellings = SpellingReader(n_spellings) if n_spellings else None
 
-    def forward(self, edges: Tensor, shapes: Tensor, n_words: Tensor) -> Tensor:
-        words = self.norm(self.narrow(self.dropout(edges)) + self.shapes(shapes))
+    def forward(self, edges: Tensor, inputs: dict[str, Tensor]) -> Tensor:
+        words = self.narrow(self.dropout(edges)) + self.shapes(inputs["shapes"])
+        if self.spellings is not None:
+            words = words + self.spellings(inputs["spellings"])
+        words, n_words = self.norm(words), inputs["n_words"]
         with torch.autocast(words.device.type, enabled=False):
             rightward, leftward = read_both_ways(self.rightward, self.leftward, words, n_words)
         return self.dropout(torch.cat([words, rightward, leftward], dim=-1))

@@ -19,12 +19,14 @@ from model_bundle.qa.network import QaNetwork
 from model_bundle.qa.questions import encode_questions
 from model_bundle.qa.tagger import Queries, answer_queries, network_inputs, pose_queries
 from model_bundle.runtime.torch_session import TorchSession, to_tensors
+from model_bundle.spellings import choose_spellings
+from model_bundle.swapping import add_swapped_copies
 from model_bundle.windows import shift
-from schemas.arrays import Ints
+from schemas.arrays import Floats, Ints
 from schemas.errors import UserError
 from schemas.found import Found
 from schemas.recipes.qa import QaRecipe
-from schemas.sentences import LabelledSentences, Mentions, Sentences
+from schemas.sentences import LabelledSentences, Sentences
 
 # The fewest words that `spans` covers, however short the entities in training are.
 MIN_ENTITY_WORDS = 8
@@ -35,17 +37,18 @@ class QaLearner:
         self, recipe: QaRecipe, train: LabelledSentences, questions: Mapping[str, str]
     ) -> None:
         self._recipe = recipe
-        self._config = config = _configure(recipe, train.mentions, questions)
+        self._config = config = _configure(recipe, train, questions)
         encoder, tokenizer = load_checkpoint(recipe.encoder, recipe.n_layers)
-        self._cutter = PieceCutter(tokenizer, recipe.lower_case_from)
+        self._cutter = PieceCutter(tokenizer, recipe.lower_case_from, config.spellings)
         self._mask_id = tokenizer.token_to_id("[MASK]") or tokenizer.token_to_id("<mask>")
         if config.per_query:
             _check_questions(questions, self._cutter)
         self.network = QaNetwork(config, encoder, recipe.dropout)
         self.network.questions = encode_questions(questions.values(), encoder, tokenizer)
 
-        queries = pose_queries(config, self._cutter, train.sentences, list(questions))
-        examples = _gold_answers(queries, train, list(questions))
+        copied, parts = add_swapped_copies(train, recipe.swapped_share)
+        queries = pose_queries(config, self._cutter, copied.sentences, list(questions))
+        examples = _gold_answers(queries, copied, list(questions))
         asked = np.flatnonzero([any(a is not None for a in e.answers) for e in examples])
         self._passes = queries.passes.take(asked)
         self._examples = [examples[i] for i in asked]
@@ -55,8 +58,10 @@ class QaLearner:
             else TagsLoss(recipe, self._examples)
         )
         self.sizes = self._passes.sizes
-        self.sentences = self._passes.windows.sentences
-        self.n_unreachable = sum(map(len, train.mentions)) - self._count_reachable()
+        self.sentences = self._passes.windows.sentences % len(train.sentences)
+        self.parts: Floats | float = parts[self._passes.windows.sentences]
+        n_own = np.count_nonzero(self._passes.windows.sentences < len(train.sentences))
+        self.n_unreachable = sum(map(len, train.mentions)) - self._count_reachable(int(n_own))
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         head = {
@@ -90,20 +95,23 @@ class QaLearner:
             self.network.encoder.save(folder)
             self._cutter.tokenizer.save(str(folder / files.TOKENIZER))
 
-    def _count_reachable(self) -> int:
-        starts = self._passes.windows.start_words.tolist()
+    def _count_reachable(self, n_examples: int) -> int:
+        starts = self._passes.windows.start_words[:n_examples].tolist()
         return len(
             {
                 (label, shift(entity, start))
-                for start, example in zip(starts, self._examples, strict=True)
+                for start, example in zip(starts, self._examples[:n_examples], strict=True)
                 for label, entities in zip(example.labels, example.answers, strict=True)
                 for entity in self._loss.reachable(entities or {})
             }
         )
 
 
-def _configure(recipe: QaRecipe, mentions: Mentions, questions: Mapping[str, str]) -> QaConfig:
-    entities = [mention.fragments for row in mentions for mention in row]
+def _configure(
+    recipe: QaRecipe, train: LabelledSentences, questions: Mapping[str, str]
+) -> QaConfig:
+    entities = [mention.fragments for row in train.mentions for mention in row]
+    spells = recipe.spellings and recipe.decoder == "spans"
     longest = max(MIN_ENTITY_WORDS, *(entity[-1][1] - entity[0][0] + 2 for entity in entities))
     return QaConfig(
         questions=dict(questions),
@@ -114,6 +122,7 @@ def _configure(recipe: QaRecipe, mentions: Mentions, questions: Mapping[str, str
         max_entity_words=min(longest, recipe.max_entity_words),
         discontinuous=any(len(entity) > 1 for entity in entities),
         scheme=recipe.scheme,
+        spellings=choose_spellings(train, recipe.min_notes) if spells else (),
     )
 
 

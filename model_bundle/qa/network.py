@@ -28,7 +28,7 @@ class SpansHead(nn.Module):
     def __init__(self, config: QaConfig, width: int, dropout: float) -> None:
         super().__init__()
         question_width = None if config.per_query else width
-        self.words = WordReader(width, dropout)
+        self.words = WordReader(width, len(config.spellings), dropout)
         self.pairs = PairReader(config.max_entity_words)
         bias = torch.full([N_MARKS if config.discontinuous else 1], PAIR_BIAS)
         self.marks = Answerer(PAIR_WIDTH, bias, question_width)
@@ -38,7 +38,7 @@ class SpansHead(nn.Module):
     def read(self, states: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """The vectors of words and of pairs."""
         edges = [pick(states, inputs[name]) for name in ("first_pieces", "last_pieces")]
-        words = self.words(torch.cat(edges, dim=-1), inputs["shapes"], inputs["n_words"])
+        words = self.words(torch.cat(edges, dim=-1), inputs)
         return words, self.pairs(words, inputs["pair_firsts"], inputs["pair_lasts"])
 
     def forward(self, states: Tensor, inputs: Inputs, questions: Tensor) -> tuple[Tensor, ...]:

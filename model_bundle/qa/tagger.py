@@ -95,7 +95,7 @@ class QaTagger:
     @cached_property
     def _cutter(self) -> PieceCutter:
         tokenizer = Tokenizer.from_file(str(self._folder / TOKENIZER))
-        return PieceCutter(tokenizer, self._config.lower_case_from)
+        return PieceCutter(tokenizer, self._config.lower_case_from, self._config.spellings)
 
     def _load_network(self) -> "nn.Module":
         from model_bundle.qa.network import QaNetwork

@@ -47,7 +47,9 @@ class Alphabet:
         starts = (starts + np.arange(len(used)))[forms] + sentences.glued
         lengths = lengths[forms] + ~sentences.glued
         shapes = sentences.glued.astype(np.int8)
-        return Pieces(spaced[join_ranges(starts, lengths)], offsets_of(lengths), shapes)
+        no_spellings = np.zeros((len(shapes), 0), np.uint16)
+        chars = spaced[join_ranges(starts, lengths)]
+        return Pieces(chars, offsets_of(lengths), shapes, no_spellings)
 
 
 def _code_points(text: str) -> Ints:

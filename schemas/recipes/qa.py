@@ -38,6 +38,12 @@ class QaRecipe(EncoderRecipe, frozen=True, tag_field="kind", tag="qa"):
     dropout: Share = 0.3
     masked_share: Share = 0.1
     """Of a sentence's pieces, hidden in training, so that the words around them must tell."""
+    swapped_share: Share | None = None
+    """Of the sentences read, those in which entities have traded places. None goes by size."""
+    spellings: bool = True
+    """For `spans`: learn a vector for each common word and run of letters."""
+    min_notes: Count = 3
+    """A spelling is stored only if this many training notes hold it."""
     max_entity_words: Annotated[int, msgspec.Meta(ge=1, le=MAX_GAPPED_WORDS)] = 48
     """For `spans`: the most words from an entity's first to its last."""
     smoothing: Share = 0.1

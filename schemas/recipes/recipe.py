@@ -34,6 +34,8 @@ class Schedule(Section, frozen=True):
     batch_pieces: Count = 384
     warm_up: Share = 0.1
     weight_decay: Share = 0.01
+    averaged_share: Share = 0.0
+    """Keep the mean of the weights over this last share of the steps."""
     patience: Count | None = None
     """Stop after this many epochs with no gain on dev and keep the best. None keeps the last."""
 

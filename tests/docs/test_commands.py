@@ -82,7 +82,7 @@ def desk(tmp_path, monkeypatch, tiny_encoder, starter):
     """A folder with the files that the manual takes its reader to have."""
     monkeypatch.chdir(tmp_path)
     # An unset count of epochs would be 100 on so few notes.
-    monkeypatch.setattr("model_bundle.fitting.MAX_EPOCHS", 12)
+    monkeypatch.setattr("model_bundle.fitting.MAX_EPOCHS", 20)
     Path("examples").symlink_to(ROOT / "examples")
     for name in HUB_NAMES:
         Path(name).parent.mkdir(exist_ok=True)

@@ -54,7 +54,12 @@ def test_tag_heads_learn_two_levels_and_report_the_third(tmp_path, tiny_encoder,
 def test_a_stopped_training_resumes_to_the_same_bundle(tmp_path, tiny_encoder, monkeypatch):
     for name in ("whole", "stopped", "reworded"):
         (tmp_path / name).mkdir()
-    settings = (*BRIEF, "network.dropout=0.2")
+    settings = (
+        *BRIEF,
+        "network.dropout=0.2",
+        "network.swapped_share=0.5",
+        "schedule.averaged_share=1",
+    )
     whole = peek_manifest(train_tiny(tmp_path / "whole", tiny_encoder, *settings))
 
     descend, steps = fitting._descend, []

@@ -1,7 +1,7 @@
 """Bundles and output folders of every released format must open. Add a folder; never edit one.
 
-Each folder has invented notes, a tiny bundle per recipe, the entities that each found in fp32 when
-it was stored, and a run of the `default` one.
+Each folder has invented notes, a tiny bundle per recipe that changed in that format, the entities
+that each found in fp32 when it was stored, and a run of the `default` one.
 """
 
 import csv

@@ -37,6 +37,17 @@ def test_a_crf_that_knows_better_is_weighed_in():
     assert (merge.rule, dev.f1(merge)) == ("weighted", 1)
 
 
+def test_the_weighted_threshold_is_searched_where_its_usual_one_loses():
+    def network(n):
+        """The middle score is always wrong, which no logistic curve can follow."""
+        return [{RIGHT: 0.9}, {RIGHT: 0.9}, {WRONG: 0.6}, {WRONG if n % 3 else RIGHT: 0.1}][n % 4]
+
+    dev = trial(network, lambda n: {})
+    merge = tune_merge(dev, 0.5, "weighted")
+    assert merge.weighted_threshold > 0.4
+    assert dev.f1(merge) == score_rules(dev, merge)["qa-only"] == pytest.approx(2 / 3)
+
+
 def test_an_overconfident_network_is_calibrated():
     chance = random.Random(0)
     dev = trial(lambda n: {RIGHT if chance.random() < 0.7 else WRONG: 0.99}, lambda n: {})
